@@ -42,5 +42,6 @@ def test_the_stores(python):
 
 def test_the_simulated_hospitals(python, tmp_path):
     assert "simulated" in python("sepsis.py", "out")
-    rewards = dict(ll.Results.load(tmp_path / "out").summary().select("agent", "action_gap").rows())
-    assert rewards["template-prior"] < rewards["random"]
+    gaps = dict(ll.Results.load(tmp_path / "out").summary().select("agent", "action_gap").rows())
+    assert gaps["optimal"] == pytest.approx(0, abs=1e-3)
+    assert gaps["template-prior"] == pytest.approx(gaps["random"], rel=0.1)  # as the example and the manual say

@@ -188,6 +188,31 @@ def test_knowledge_stays_bounded():
     assert len(knowledge.experiences) < 1.2 * MOST_TASKS
 
 
+def test_an_old_task_is_kept_if_no_later_one_tried_its_pairs():
+    learner = ll.Learner(AGENT, gamma=0.9)
+    bandit(learner, "old", {"a": [0.2] * 5, "b": [0.7] * 5}).end()
+    for number in range(2 * MOST_TASKS):
+        bandit(learner, number, {"a": [0.2] * 5}).end()
+    assert bandit(learner, "new", {}).advise("s").action == "b"
+
+
+def test_visits_to_one_pair_tell_of_its_twin():
+    def store(name, chance, tried):
+        task = learner.begin_task(name, states=["s", "won", "lost"], actions=["a", "b"], reward_range=(0, 1))
+        for action in tried:
+            for won in np.arange(500) % 5 < 5 * chance:
+                task.observe("s", action, float(won), "won" if won else "lost", terminated=True)
+        return task
+
+    # Two tasks are too few for a factor.
+    learner = ll.Learner(AGENT, gamma=0.9)
+    for name, chance in enumerate([0.2, 0.4]):
+        store(name, chance, "ab").end()
+    task = store("new", 0.8, "a")
+    assert task.advise("s").value == approx(0.8, abs=0.02)
+    assert task.values()[0] == approx([0.8, 0.8], abs=0.06)
+
+
 def test_it_beats_a_tuned_rival_on_related_stores():
     sizes = {"tasks": 40, "steps": 2000, "lifetimes": 2}
     rival = KeepCounts(beta=0.05, weight=0.5)
@@ -207,6 +232,11 @@ def test_unrelated_tasks_do_no_harm():
 def test_it_follows_a_family_that_changes(family):
     # Missing the goal for a whole task costs over 5,000.
     assert gaps(family, tasks=20, steps=20_000, horizon=30, lifetimes=3)[10:].max() < 1000
+
+
+def test_a_wall_that_becomes_a_door_is_found():
+    family = Landforms(size=(3, 4), goal="random", lava=(), start="bottom-left")
+    assert gaps(family, tasks=10, steps=50_000, horizon=30, lifetimes=12)[5] < 300
 
 
 def test_it_stops_chasing_states_where_episodes_are_cut():

@@ -1,17 +1,21 @@
-"""The factor model, on families whose structure is known."""
+"""The templates and the factor model, on families whose structure is known."""
 
 import numpy as np
 import pytest
 from pytest import approx
+from scipy.stats import hypergeom, norm
 
 from lifelong.agents.template_prior.experience import Experience
 from lifelong.agents.template_prior.family_model import BY_ARRIVAL, BY_OUTCOME, BY_PAIR, FamilyModel
+from lifelong.agents.template_prior.likeness import GAPS, Likeness
 from lifelong.agents.template_prior.matrices import invert
 from lifelong.agents.template_prior.position import Position
+from lifelong.families import Inventory
 
 STATES, ACTIONS, TASKS, VISITS = 8, 3, 30, 400
 STATE, ACTION, MOVES = np.indices((STATES, ACTIONS, 2)).reshape(3, -1)
 NEXT_STATE = (STATE + MOVES) % STATES
+SCALE = np.linspace(0.3, 1, STATES * ACTIONS).reshape(ACTIONS, STATES).T  # gives each pair chances of its own
 
 
 def model_of(chances, pay=0.5):
@@ -44,18 +48,18 @@ def test_tasks_that_are_all_alike_have_no_factor():
 
 
 def test_one_cause_for_the_whole_task_is_one_factor():
-    moves = model_of(uniform(1, 1)).moves
+    moves = model_of(uniform(1, 1) * SCALE).moves
     assert (moves.rank, moves.local) == (1, False)
 
 
 def test_a_cause_for_each_action_leaves_little_unexplained():
-    moves = model_of(uniform(1, ACTIONS)).moves
+    moves = model_of(uniform(1, ACTIONS) * SCALE).moves
     assert moves.rank >= 3
     assert moves.spread.max() < 1 / VISITS
 
 
 def test_a_cause_for_each_state_is_a_local_factor():
-    moves = model_of(uniform(STATES, 1)).moves
+    moves = model_of(uniform(STATES, 1) * SCALE).moves
     assert (moves.rank, moves.local) == (1, True)
 
 
@@ -67,17 +71,87 @@ def test_a_cause_for_each_pair_is_left_to_the_spread():
 
 
 def test_visits_to_one_pair_place_the_task_for_all():
-    position = Position(model_of(uniform(1, 1)).moves, np.arange(STATES * ACTIONS), -1, False)
-    position.visits[0], position.seen[:2] = 1000, (250, 750)
-    position.locate_all()
-    assert position.predict(10, 21)[0] == approx(0.75, abs=0.04)
+    model = model_of(uniform(1, 1) * SCALE)
+    position = Position(model.moves, np.arange(len(model.moves.spread)), -1, 0.0)
+    position.frequencies, last = True, model.feature[-2:]
+    position.visits[last], position.seen[last] = 1000, (750, 250)  # its move wraps round, so comes first
+    for _ in range(3):
+        position.locate_all()
+    assert position.predict(model.feature[21])[0] == approx(0.75 * SCALE.ravel()[10], abs=0.04)
 
 
 def test_a_task_that_is_left_out_has_no_say():
-    model = model_of([0.2, 0.8]).moves
+    model = model_of([0.2, 0.8])
     for without, other in enumerate([0.8, 0.2]):
-        position = Position(model, np.array([5]), without, False)
-        assert position.loading[1, 0] == approx(other, abs=0.06)
+        position = Position(model.moves, np.arange(len(model.moves.spread)), without, 0.0)
+        assert position.loading[model.feature[11], 0] == approx(other, abs=0.06)
+
+
+def test_surprises_raise_the_doubt_about_units_not_yet_visited():
+    model = model_of(np.broadcast_to(SCALE, (TASKS, STATES, ACTIONS)) * 0.8)
+
+    def spread_after(chance):
+        position = Position(model.moves, np.arange(len(model.moves.spread)), -1, 0.0)
+        position.frequencies, visited = True, model.feature[:24]
+        position.visits[visited], position.seen[visited] = 200, 200 * np.where(MOVES, chance, 1 - chance)[:24]
+        position.locate_all()
+        return position.spread[model.unit[-1]]
+
+    usual = 0.8 * SCALE[STATE, ACTION]
+    assert spread_after(usual) < 0.002
+    assert spread_after(usual / 3) > 0.03
+
+
+def templates_of(model):
+    """The outcomes that move on, as [state, action]."""
+    return model.feature[model.outcomes[2] // 2 != model.outcomes[0]].reshape(STATES, ACTIONS)
+
+
+def test_an_action_that_works_alike_in_every_state_is_one_template():
+    templates = templates_of(model_of(uniform(1, ACTIONS)))[:-1]  # the last state's step wraps round
+    assert (templates == templates[0]).all()
+    assert len(set(templates[0])) == ACTIONS
+
+
+def test_actions_that_work_alike_in_a_state_are_one_template():
+    templates = templates_of(model_of(uniform(STATES, 1)))
+    assert np.mean(templates[:, 1:] == templates[:, :-1]) > 0.9  # now and then, noise hides a tie
+    assert sum(len(set(row)) for row in templates) == len(np.unique(templates))  # none spans two states
+
+
+def test_chances_that_only_share_their_mean_are_not_tied():
+    assert len(np.unique(model_of(uniform(STATES, ACTIONS)).feature)) == len(STATE)
+
+
+def sampled(mdp, rng, order):
+    """Visits to every pair, with the states numbered by `order`."""
+    rows = []
+    for state, action in zip(*np.nonzero(mdp.available), strict=True):
+        next_states, chances, *_ = zip(*mdp.outcomes(state, action), strict=True)
+        counts = rng.multinomial(VISITS, np.divide(chances, sum(chances)))
+        rows += [(order[state], action, 2 * order[to], count) for to, count in zip(next_states, counts, strict=True)]
+    *outcomes, count = np.array([row for row in rows if row[3]]).T
+    return Experience(np.arange(mdp.states), np.array(outcomes), np.array([count, count / 2, count / 4]), (0.0, 1.0))
+
+
+def test_orders_that_fill_a_shelf_alike_are_twins_however_states_are_numbered():
+    rng = np.random.default_rng(0)
+    order = rng.permutation(11)
+    model = FamilyModel([sampled(Inventory().sample(rng), rng, order) for _ in range(12)], (0.0, 1.0))
+    stock, ordered, left = np.argsort(order)[model.outcomes[0]], model.outcomes[1], model.outcomes[2] // 2
+    shelf = stock + ordered
+    sold = shelf - np.argsort(order)[left]
+    for size in range(2, 11):
+        assert len(set(model.feature[(shelf == size) & (sold == 1)])) == 1
+    assert not set(model.feature[(sold == 1) & (shelf > 1)]) & set(model.feature[(sold == 3) & (shelf > 3)])
+
+
+def test_the_comparison_of_two_outcomes_is_that_of_mantel_and_haenszel():
+    # Of 100 visits each, one outcome had 30 and the other 20. The score is 5, and its variance is hypergeometric.
+    likeness, variance = Likeness(), hypergeom(200, 50, 100).var()
+    likeness.compare(0, *np.array([[30.0], [100.0], [20.0], [100.0]]), False)
+    expected = [norm.logpdf(5 / variance, 0, (1 / variance + 2 * gap) ** 0.5) for gap in GAPS]
+    assert likeness.fit[0] == approx(np.subtract(expected, expected[0]))
 
 
 @pytest.mark.parametrize(

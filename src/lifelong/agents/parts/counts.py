@@ -97,6 +97,14 @@ class Counts(Struct):
         return outcome
 
     @kernel(inline=True)
+    def meetings(self, state: int) -> int:
+        """How often the task has acted in the state."""
+        total = 0
+        for action in range(self.actions):
+            total += self.visits[state * self.actions + action]
+        return total
+
+    @kernel(inline=True)
     def sample(self, pair: int, uniform: float) -> int:
         """An outcome of a visited pair, as often as it was seen."""
         outcome, left = self.first[pair], int(uniform * self.visits[pair])

@@ -18,7 +18,7 @@ FLAT = 1e6  # the prior variance of a unit's mean
 TAILS = 2.0  # degrees of freedom of the loadings' Student prior, which lets a factor move only some units
 MOST_FACTORS = 6
 SWEEPS, ROUGH_SWEEPS = 8, 3
-WORTH = 3.0  # the evidence that the first factor of the whole task must add; each further one, 1 more
+WORTH = 5.0  # the evidence that the first factor of the whole task must add; each further one, 1 more
 LOOSENESS = 2.0  # of the bound, for each block: it takes factors and loadings to be independent
 CAUTION = 2.0  # see `improve`
 
@@ -27,6 +27,9 @@ def fit(table: Table) -> "Factors":
     """Adds factors of the whole task while they raise the evidence, then tries one factor for each state instead."""
     whole = plain = Factors(table, local=False)
     plain.improve(4, 0)
+    if plain.tasks == 1:  # it shows no spread, so the next task must find out its own
+        plain.spread[:] = SPREADS[-1]
+        plain.improve(0, 0)
     if plain.tasks < 3 or plain.spread.max() < 1e-3:
         return plain
     while whole.rank < min(MOST_FACTORS, plain.tasks - 2):

@@ -1,4 +1,4 @@
-"""The agent's knowledge: what the latest tasks saw."""
+"""The agent's knowledge: what the latest and the most telling tasks saw."""
 
 from dataclasses import replace
 from typing import Any
@@ -8,12 +8,14 @@ import numpy as np
 from lifelong.agents.parts.pair_index import PairIndex
 from lifelong.agents.template_prior.experience import Experience, Range
 from lifelong.agents.template_prior.family_model import FamilyModel, common_range
-from lifelong.compiled import Ints
+from lifelong.agents.template_prior.tables import Sightings
+from lifelong.compiled import Floats, Ints
 from lifelong.contract import Task
 from lifelong.stored import Stored
 
 MOST_TASKS = 64
 MOST_OUTCOMES = 4_000_000
+ALWAYS_KEPT = 32  # the latest tasks
 REFIT_SHARE = 0.1  # the model is fitted again when it lacks this share of the tasks
 
 
@@ -31,8 +33,11 @@ class History(Stored):
     def add(self, experience: Experience, surprising: bool) -> None:
         self.experiences.append(experience)
         if surprising or len(self.experiences) - self.fitted >= REFIT_SHARE * self.fitted:
+            if (extra := len(self.experiences) - MOST_TASKS) > 0:
+                kept = np.argsort(_worth(self.experiences), kind="stable")[extra:]
+                self.experiences = [self.experiences[task] for task in np.sort(kept)]
             sizes = np.cumsum([kept.size for kept in self.experiences[::-1]])
-            self.fitted = min(MOST_TASKS, max(1, int(np.sum(sizes <= MOST_OUTCOMES))))
+            self.fitted = max(1, int(np.sum(sizes <= MOST_OUTCOMES)))
             self.experiences, self._latest = self.experiences[-self.fitted :], None
 
     def model_for(self, task: Task) -> FamilyModel | None:
@@ -42,6 +47,15 @@ class History(Stored):
             seen = _comparable(fitted, states, len(self.index.states))
             self._latest = needs, FamilyModel(seen, needs[1]) if seen else None
         return self._latest[1]
+
+
+def _worth(experiences: list[Experience]) -> Floats:
+    """A task is worth keeping if it is recent, or tried pairs that few others did: those would be explored again."""
+    rows = Sightings(experiences).by_pair
+    known = rows.visits / (rows.visits + 5)
+    rarity = np.bincount(rows.task, (known / np.bincount(rows.unit, known)[rows.unit]) ** 2)
+    age = np.arange(len(experiences), 0, -1)
+    return np.where(age <= ALWAYS_KEPT, np.inf, rarity / age)
 
 
 def _comparable(experiences: list[Experience], states: Ints, labels: int) -> list[Experience]:

@@ -12,6 +12,7 @@ from lifelong.mdp import MDP
 from lifelong.planning import solve
 
 DRAWS = 64
+COMMON = 1.8  # the error that all pairs share, for what is borrowed; set so that the intervals cover
 Draws = NDArray[np.floating]  # single precision, so that twice as many fit in a vector register
 
 
@@ -45,14 +46,14 @@ def beliefs_in_pay(posterior: Posterior, available: Bools, gamma: float, end: fl
     v[onward], q = solution.v[onward[: counts.states]], np.where(supported, solution.q.ravel(), np.nan)
 
     # Sampling errors are independent. What is borrowed or unseen may be off in the same way for all pairs, and by more
-    # than the linear model allows where it extrapolates: these weights are set so that the intervals cover.
+    # than the linear model allows where it extrapolates.
     scatter = np.bincount(pair, chance[live] * (pay[live] + gamma * v[successor] - q[pair]) ** 2, len(q))
     elsewhere = 0.5 * (1 / 12 + v[successor].var())
     deviation = np.sqrt((scatter + unseen * elsewhere) * doubt + reward_doubt)
     rng = np.random.default_rng(0)
     common = rng.standard_normal(DRAWS, np.float32)
     error = rng.standard_normal((len(q), DRAWS), np.float32)
-    error += (3.5 * borrowed + unseen)[:, None] * (common - common.mean()) / common.std()
+    error += (COMMON * borrowed + unseen)[:, None] * (common - common.mean()) / common.std()
     error *= deviation[:, None]
     shift = np.zeros((len(v), DRAWS), np.float32)
     shift[: counts.states][blind] = rng.random((blind.sum(), DRAWS)) / (1 - gamma)

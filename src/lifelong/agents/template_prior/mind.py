@@ -7,12 +7,12 @@ from lifelong.agents.template_prior.experience import Experience, span
 from lifelong.agents.template_prior.family_model import BY_ARRIVAL, FamilyModel
 from lifelong.agents.template_prior.intervals import beliefs_in_pay
 from lifelong.agents.template_prior.optimism import OptimisticPlanner
-from lifelong.agents.template_prior.posterior import Posterior, placed
+from lifelong.agents.template_prior.posterior import Posterior
 from lifelong.compiled import Ints, kernel
 from lifelong.contract import Beliefs, Mind, Task
 from lifelong.randomness import Random, Streams
 
-GROWTH = 0.25  # of a pair's visits before it is revised, and nearly of the task's steps before all are
+GROWTH = 0.3  # of a pair's visits before it is revised, and nearly of the task's steps before all are
 GRAIN = 2.0**30  # pay is rounded to this many parts, so that the unit of reward leaves no trace
 
 
@@ -36,29 +36,21 @@ class PriorMind(Mind):
     ) -> None:
         """Starts again from this model, with the task's `own` experience, which is the model's task `without`."""
         self.low, self.high = rewards = task.reward_range if model is None else model.reward_range
-        self.span, self.posterior = span(rewards), Posterior(task, index, model, without)
-        if own is not None:
-            self.posterior.grow(own.size + 1)
-            self.posterior.add_all(*placed(own.outcomes, task, index)[1:], own.tallies_in(rewards))
+        self.span, self.posterior = span(rewards), Posterior(task, index, model, own, without)
         end = -self.low / self.span / (1 - task.gamma)
         # Rounded, as pay is.
         end, highest = np.round(np.array([end, end + task.v_max / self.span]) * GRAIN) / GRAIN
-        self.planner = OptimisticPlanner(task, self.posterior.counts, end, highest, self.posterior.moves.tasks)
-        self.planner.same_states = model is not None and model.sizes == {task.states}
+        self.planner = OptimisticPlanner(task, self.posterior.counts, end, highest, model)
         self.end_log()
 
     def experience(self, task: Task, index: PairIndex) -> Experience:
-        (rows, columns), counts = index.of(task), self.posterior.counts
-        seen = np.flatnonzero(counts.count)
-        state, action = np.divmod(counts.pair[seen], task.actions)
-        ends, next_state = np.divmod(counts.successor[seen], task.states)
-        outcomes = np.array([rows[state, 0], columns[action], 2 * rows[next_state, 0] + ends], np.int32)
-        tallies = np.array([counts.count[seen], counts.paid[seen], self.posterior.squares[seen]])
-        return Experience(np.sort(rows.ravel()), outcomes, tallies, (self.low, self.high))
+        return self.posterior.experience(task, index, (self.low, self.high))
 
     @property
     def surprised(self) -> bool:
-        return max(self.posterior.moves.changes, self.posterior.rewards.changes) > 0.8
+        chances = self.posterior.chances
+        changes = max(chances.breaks, chances.position.changes, self.posterior.pays.position.changes)
+        return changes > 0.8 or chances.strange > 0.01
 
     def beliefs(self) -> Beliefs:
         planner = self.planner
@@ -67,17 +59,18 @@ class PriorMind(Mind):
         return Beliefs(q, low, high, found[3])
 
     def diagnostics(self) -> dict[str, float]:
-        moves, rewards = self.posterior.moves, self.posterior.rewards
+        moves, rewards = self.posterior.chances.position, self.posterior.pays.position
         return {
+            "templates": len(moves.seen),
             "move_factors": moves.rank,
             "local_factors": moves.local,
             "reward_factors": rewards.rank,
-            "changes": moves.changes + rewards.changes,
+            "changes": self.posterior.chances.breaks + moves.changes + rewards.changes,
         }
 
     def end_log(self) -> None:
-        # The factors, the changed units and the far bonus each depend on the others.
-        for _ in range(3 if self.steps else 2):
+        # The factors, the spreads and the bonus each depend on the others.
+        for _ in range(4 if self.steps else 2):
             self._refresh()
 
     def grow(self) -> None:
@@ -113,7 +106,8 @@ class PriorMind(Mind):
     def _count(self, state: int, action: int, reward: float, next_state: int, terminated: bool) -> int:
         table, pay = self.planner.table, np.rint((reward - self.low) / self.span * GRAIN) / GRAIN
         self.steps += 1
-        return self.posterior.add(table.pair(state, action), table.successor(next_state, terminated), 1, pay, pay**2)
+        pair, successor = table.pair(state, action), table.successor(next_state, terminated)
+        return self.posterior.pays.add(pair, successor, 1, pay, pay**2)
 
     @kernel
     def _refresh(self) -> None:
@@ -129,16 +123,14 @@ class PriorMind(Mind):
     @kernel(inner=True)
     def _react(self, outcome: int) -> None:
         """Revises the outcome's pair, and those that its news bears on most."""
-        posterior, counts = self.posterior, self.posterior.counts
-        pair, successor, cell = int(np.int64(counts.pair[outcome])), counts.successor[outcome], posterior.cell[outcome]
-        posterior.update_state(outcome)
-        if posterior.moves.local or posterior.rewards.local:
-            first = pair - pair % counts.actions
-            for other in range(first, first + counts.actions):
-                self._revise(other)
-        else:
-            self._revise(pair)
-        newly_paid = posterior.key == BY_ARRIVAL and cell >= 0 and posterior.rewards.visits[cell] == 1
+        counts, pays = self.posterior.counts, self.posterior.pays
+        pair, successor, cell = int(np.int64(counts.pair[outcome])), counts.successor[outcome], pays.cell[outcome]
+        self.posterior.chances.update_pair(pair)
+        pays.update_outcome(outcome)
+        first = pair - pair % counts.actions
+        for other in range(first, first + counts.actions):
+            self._revise(other)
+        newly_paid = pays.key == BY_ARRIVAL and cell >= 0 and pays.position.visits[cell] == 1
         if newly_paid and successor < counts.states:
             into = counts.first_into[successor]
             while into >= 0:
@@ -154,4 +146,4 @@ class PriorMind(Mind):
         if posterior.supports(pair):
             self.due[pair] = int((1 + GROWTH) * posterior.counts.visits[pair]) + 1
             doubts = posterior.estimate(pair, planner.probability, planner.pay)
-            planner.revise_doubts(pair, doubts, self.steps, posterior.rewards.change_rate)
+            planner.revise_doubts(pair, doubts, self.steps, posterior.pays.position.change_rate)

@@ -6,18 +6,21 @@ import numpy as np
 
 from lifelong.agents.parts.counts import Counts
 from lifelong.agents.parts.planner import Planner
+from lifelong.agents.template_prior.family_model import FamilyModel
 from lifelong.agents.template_prior.posterior import Doubts
+from lifelong.agents.template_prior.reward_search import RewardSearch
 from lifelong.compiled import Floats, grown, kernel
 from lifelong.contract import Task
 
-# The weights of the bonus's terms, chosen by experiment. benchmarks/ablation.py shows what the terms are worth.
-DEVIATION = 0.55
-SKEW = 0.6
+# Chosen by experiment. benchmarks/ablation.py shows what the terms are worth.
+ONSET = 130.0  # meetings with a state, for each visit that an estimate is worth, before its doubt weighs much
+RARITY = 0.25  # a state may be rare only because it is underrated, so it counts as met in this share of the steps
+DEVIATION = 1.2
+SKEW = 0.5
 USUAL = 2.5
-NEAR = 0.16
-FAR = 0.015
-MISSING = 1.0
-HOPE = 0.04
+NEAR = 0.45
+FAR = 0.05
+IDLE = 6.0  # times `FAR`, for a pair that has only ever stayed: it may be one that seldom succeeds
 
 PATIENCE = 30  # a plan backs up the average state at most this many times the horizon
 
@@ -27,27 +30,31 @@ class OptimisticPlanner(Planner):
 
     For the outcomes that it knows, the bonus is Bernstein's: deviations of that mean, and a share of the way to its
     best y. For those that it may not know, it is a share of the way to the best y of its state, and a smaller one of
-    the way to the best y that there could be.
+    the way to the best y anywhere, as far as any known step goes.
     """
 
     pay: Floats  # [outcome]
     bonus: Floats  # [pair, 4]: the weight of y's variance, a variance to add, the near share and the far share
     trust: Floats  # [pair]: its weight in `usual_variance`
+    search: RewardSearch
     tasks: int  # that the knowledge comes from
     same_states: bool  # as this task, in all of those
     end: float  # what termination is worth
     highest: float  # what an untried pair is worth
-    far: float  # the best y that there could be
-    missing: float  # how far the best pay known falls short of the best possible
+    far: float  # the best y anywhere
+    stride: float  # the most that any y differs from its state's value
     usual_variance: float  # of y
     backups_left: int  # the bonus can keep backups from settling
     summary: Floats  # [action, 3], scratch
 
-    def __init__(self, task: Task, counts: Counts, end: float, highest: float, tasks: int) -> None:
+    def __init__(self, task: Task, counts: Counts, end: float, highest: float, model: FamilyModel | None) -> None:
         super().__init__(task, counts, highest)
         pairs = task.states * task.actions
         self.pay, self.bonus, self.trust = np.zeros(counts.room), np.zeros((pairs, 4)), np.zeros(pairs)
-        self.tasks, self.end, self.highest, self.summary = tasks, end, highest, np.zeros((task.actions, 3))
+        self.end, self.highest, self.summary = end, highest, np.zeros((task.actions, 3))
+        self.search = RewardSearch(counts, model)
+        if model is not None:
+            self.tasks, self.same_states = model.moves.tasks, model.sizes == {task.states}
         self.table.v[task.states :] = self.table.v[: task.states][~task.available.any(axis=1)] = end
 
     def grow(self) -> None:
@@ -57,50 +64,49 @@ class OptimisticPlanner(Planner):
     @kernel(inner=True)
     def renew(self, steps: int) -> None:
         """Takes stock of the whole task, before all pairs are revised."""
-        counts, best, largest = self.counts, 0.0, 1.0
+        counts, v, best, largest = self.counts, self.table.v, 0.0, 1.0
+        self.far, self.stride = -np.inf, 0.0
         for outcome in range(counts.size):
             pay = counts.paid[outcome] / counts.count[outcome] if counts.count[outcome] else self.pay[outcome]
             best, largest = max(best, pay), max(largest, abs(pay))
+            y = self.pay[outcome] + self.gamma * v[counts.successor[outcome]]
+            self.far, self.stride = (
+                max(self.far, y),
+                max(self.stride, abs(y - v[counts.pair[outcome] // counts.actions])),
+            )
         self.residual[:] = 0.0
         self.tolerance = 0.3 * largest * (1 - self.gamma) / math.sqrt(100 + steps)  # early on, precision is wasted
         if best > 1.001 and best / (1 - self.gamma) > self.highest:  # a log's range may have been too narrow
             self.highest = best / (1 - self.gamma)
-        best_value = -np.inf
+        unreached = False
         for state in range(counts.states):
-            best_value = max(best_value, self.table.v[state])
             if self.table.q[self.table.pair(state, self.table.best[state])] > -np.inf:  # it has an action
                 self.disturb(state, np.inf)
+                unreached |= counts.first_into[state] < 0 and counts.meetings(state) == 0
+        self.search.renew(best, unreached)
         total, weight = 0.0, 1e-9
         for pair in range(len(self.trust)):
             if self.trust[pair] > 0:
                 variance = self._summarise(pair, pair // counts.actions)[1]
-                total, weight = total + self.trust[pair] * variance, weight + self.trust[pair]
-        self.usual_variance, self.missing = total / weight, max(1 - best, 0.0)
-        self.far = min(self.highest, max(best, 1.0) + self.gamma * best_value)
+                total, weight = total + self.trust[pair] * math.sqrt(variance), weight + self.trust[pair]
+        self.usual_variance = (total / weight) ** 2
 
     @kernel(inner=True)
     def revise_doubts(self, pair: int, doubts: Doubts, steps: int, change_rate: float) -> None:
-        """A doubt weighs more, the more often its state has been met for each visit that the estimate is worth."""
-        first, bonus, unseen = pair - pair % self.counts.actions, self.bonus[pair], doubts.unseen
-        visits = 0
-        for other in range(first, first + self.counts.actions):
-            visits += self.counts.visits[other]
-        time = (visits + 0.15 * steps + 20) / 7  # a state may be rare only because it is underrated
+        """A doubt weighs more, the more often it has been met for each visit that the estimate is worth."""
+        counts, state, bonus, unseen = self.counts, pair // self.counts.actions, self.bonus[pair], doubts.unseen
+        time = 1 + (max(counts.meetings(state), doubts.meetings) + RARITY * steps) / ONSET
         bonus[0] = DEVIATION * doubts.moves * math.log1p(time * doubts.moves)
-        bonus[1] = DEVIATION * doubts.reward * math.log1p(time * min(0.5, doubts.reward / doubts.noise))
+        bonus[1] = DEVIATION * doubts.reward * math.log1p(time * min(doubts.reward / doubts.noise, 10.0))
         # A few visits that ended alike understate the variance, so the other pairs lend theirs.
         bonus[1] += bonus[0] * USUAL * unseen / (1 + 2 * unseen) * self.usual_variance
         self.trust[pair] = max(1 - 2 * unseen, 0.0)
-        share = unseen * math.log1p(time * unseen)
+        share, lasting = unseen * math.log1p(time * unseen), doubts.borrowed * self.tasks
+        idle = counts.width[pair] == 1 and counts.successor[counts.first[pair]] == state
         bonus[2] = min(1.0, NEAR * share)
         # An outcome that no task has seen would serve later tasks too, if it were found.
-        lasting = doubts.borrowed * self.tasks
-        bonus[3] = min(0.9, FAR * share * math.sqrt(1 + lasting / 2))
-        # The range promises a better reward than any known. An unseen outcome may pay it, or one that has changed.
-        hope = -0.9 * math.expm1(-HOPE * self.missing * change_rate * steps)
-        self.revise(
-            pair, MISSING * self.missing**8 * min(1.0, share) * math.sqrt(1 + 500 * lasting) + hope * doubts.hidden
-        )
+        bonus[3] = min(0.9, FAR * (IDLE if idle else 1.0) * share * math.sqrt(1 + lasting / 2))
+        self.revise(pair, self.search.bonus(doubts, steps, lasting, idle, change_rate))
 
     @kernel(inner=True)
     def settle(self, fully: bool) -> None:
@@ -150,7 +156,7 @@ class OptimisticPlanner(Planner):
                 gain = mean + math.sqrt(bonus[0] * summary[action, 1] + bonus[1])
                 gain += SKEW * min(bonus[0], 1.0) * (summary[action, 2] - mean) + bonus[2] * (near - mean)
                 gain = min(gain, near + math.sqrt(bonus[1]))
-                gain += bonus[3] * max(self.far - before - gain, 0.0) + self.reward[pair]
+                gain += bonus[3] * max(min(self.far - before, self.stride) - gain, 0.0) + self.reward[pair]
                 loose = min(1.0, math.sqrt(bonus[0]) + bonus[2] + bonus[3])
                 self.loop[action] *= self.gamma * (1 - loose)
             table.q[pair] = before + gain if table.available[state, action] else -np.inf

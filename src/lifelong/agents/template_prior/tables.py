@@ -1,10 +1,12 @@
 """What several tasks saw, laid out for the factor model."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from lifelong.agents.template_prior.experience import Experience
 from lifelong.compiled import Floats, Ints, Struct, kernel
 
 RARE = 0.01  # added to each outcome's usual chance, so that one sight of a rare outcome does not sway the fit
@@ -22,6 +24,13 @@ def run_of(first: Ints) -> Ints:
     return np.repeat(np.arange(len(first) - 1), first[1:] - first[:-1])
 
 
+def spans(first: Ints, runs: Ints) -> tuple[Ints, Ints]:
+    """The items of these runs: for each, the place of its run among them, and its own number."""
+    packed = np.append(0, np.cumsum(first[runs + 1] - first[runs]))
+    place = run_of(packed)
+    return place, np.arange(len(place)) + (first[runs] - packed[:-1])[place]
+
+
 @kernel(inline=True)
 def variance(spread: Any, noise: Any) -> Any:
     """Of a row about its prediction. For frequencies, it is that of the Dirichlet-multinomial."""
@@ -30,13 +39,13 @@ def variance(spread: Any, noise: Any) -> Any:
 
 @dataclass(eq=False)
 class Table(Struct):
-    """A unit is a pair, whose features are the frequencies of its outcomes, or a reward, which is its only feature.
+    """A feature is a template's frequency, or a mean reward. A unit is a reward, or templates with the same visits.
 
     A row is what one task saw of one unit, and its entries are the features that it saw. Units are in order of state.
     """
 
     state: Ints  # [unit]
-    freedom: Floats  # [unit]: its degrees of freedom, 0 for a pair with one outcome
+    freedom: Floats  # [unit]: its degrees of freedom, 0 for an outcome that is certain
     first_feature: Ints  # [unit + 1]
     first_row: Ints  # [unit + 1]
     metric: Floats  # [feature]: weighs its squared errors, as in Pearson's statistic
@@ -60,23 +69,54 @@ class Rows:
         return np.add.reduceat(values[self.order], self.first[:-1])
 
 
-def move_table(rows: Rows, outcome: Ints, count: Floats, pair: Ints, state: Ints) -> Table:
-    """`outcome` and `count` are by record; `pair` and `state` by outcome."""
-    feature, visits, first_feature = outcome[rows.order], rows.visits[run_of(rows.first)], starts(pair)
-    weight = np.bincount(feature, count[rows.order] / (visits + 10))  # so that no one task outweighs the rest
-    usual = weight / np.bincount(pair, weight)[pair]
-    return Table(
+class Sightings:
+    """The outcomes that some tasks saw. A record is one outcome in one task, and records come in order of task."""
+
+    def __init__(self, experiences: Sequence[Experience]) -> None:
+        self.task = np.repeat(np.arange(len(experiences)), [experience.size for experience in experiences])
+        self.count = np.concatenate([experience.tallies[0] for experience in experiences])
+        records = np.concatenate([experience.outcomes for experience in experiences], axis=1)
+        keys = np.ravel_multi_index(tuple(records), records.max(axis=1) + 1)
+        _, sample, self.outcome = np.unique(keys, return_index=True, return_inverse=True)  # `outcome` is by record
+        self.outcomes = np.ascontiguousarray(records[:, sample])  # as in `Experience`, and sorted
+        self.pair = run_of(starts(*self.outcomes[:2]))  # [outcome]
+        self.by_pair = Rows(self.pair[self.outcome], self.task, self.count)
+
+
+def move_table(seen: Sightings, root: Ints) -> tuple[Table, Ints]:
+    """`root` names each outcome's template. Also gives each outcome's feature."""
+    roots, template = np.unique(root, return_inverse=True)
+    # Templates that belong to the same pairs have the same visits, and make one unit.
+    pairs = np.bincount(template, np.random.default_rng(0).integers(2**30, size=len(root))[seen.pair])
+    order = np.lexsort((pairs, seen.outcomes[0, roots]))
+    feature, state = np.argsort(order)[template], seen.outcomes[0, roots[order]]
+    first_feature = starts(state, pairs[order])
+    unit = run_of(first_feature)
+
+    leading = np.flatnonzero(first_feature[unit[feature]] == feature)
+    owner, row = spans(starts(seen.by_pair.unit), seen.pair[leading])
+    tasks = seen.task[-1] + 1
+    rows, row_of = np.unique(unit[feature[leading]][owner] * tasks + seen.by_pair.task[row], return_inverse=True)
+    visits = np.bincount(row_of, seen.by_pair.visits[row])
+    entry_row = np.searchsorted(rows, unit[feature[seen.outcome]] * tasks + seen.task)
+    entries, entry = np.unique(entry_row * len(unit) + feature[seen.outcome], return_inverse=True)
+    (entry_row, entry_feature), count = np.divmod(entries, len(unit)), np.bincount(entry, seen.count)
+
+    weight = 1 / (visits + 10)  # so that no one task outweighs the rest
+    usual = np.bincount(entry_feature, count * weight[entry_row]) / np.bincount(rows // tasks, visits * weight)[unit]
+    table = Table(
         state=state[first_feature[:-1]],
-        freedom=np.add.reduceat(usual * (1 - usual) / (usual + RARE), first_feature[:-1]),
+        freedom=np.add.reduceat(usual * (1 - usual).round(12) / (usual + RARE), first_feature[:-1]),
         first_feature=first_feature,
-        first_row=starts(rows.unit),
+        first_row=starts(rows // tasks),
         metric=1 / (usual + RARE),
-        task=rows.task,
-        noise=1 / rows.visits,
-        first_entry=rows.first,
-        feature=feature,
-        value=count[rows.order] / visits,
+        task=rows % tasks,
+        noise=1 / visits,
+        first_entry=np.searchsorted(entry_row, np.arange(len(rows) + 1)),
+        feature=entry_feature,
+        value=count / visits[entry_row],
     )
+    return table, feature
 
 
 def reward_table(rows: Rows, paid: Floats, state: Ints, noise: Floats) -> Table:
