@@ -70,7 +70,7 @@ class PriorMind(Mind):
 
     def end_log(self) -> None:
         # The factors, the spreads and the bonus each depend on the others.
-        for _ in range(4 if self.steps else 2):
+        for _ in range(3 if self.steps else 2):
             self._refresh()
 
     def grow(self) -> None:

@@ -112,7 +112,8 @@ class OptimisticPlanner(Planner):
     def settle(self, fully: bool) -> None:
         """On a large task, news spreads only so far between two full plans, so that a step's cost stays bounded."""
         states = self.counts.states
-        self.backups_left = int(PATIENCE * states / (1 - self.gamma)) if fully else max(100, 500_000 // states)
+        work, backup = max(2000, 10_000_000 / states), 10 + self.counts.size / states  # in outcomes
+        self.backups_left = int(PATIENCE * states / (1 - self.gamma) if fully else work / backup)
         self.plan()
 
     @kernel(inner=True)
