@@ -171,7 +171,7 @@ class PSRL(Agent):
         "concentration": {"low": 0.001, "high": 3, "log": True},
         "noise": {"low": 0.001, "high": 1, "log": True},
         "optimism": {"low": 0, "high": 1},
-        "interval": [0.25, 1.0],
+        "interval": [0.02, 0.08, 0.25, 1.0],
     }
 
     concentration: Positive = Field(default=1.0, description="how many visits the prior is worth for each pair")

@@ -18,7 +18,8 @@ from lifelong.experiments.workers import Workers
 from lifelong.formats.writing import write_csv
 
 PREFIX = "benchmark-"
-RELATED, NEW, CONTROL = GROUPS = "related", "new", "unrelated or repeated"
+RELATED, FURTHER, NEW, CONTROL = GROUPS = "related", "further", "new", "unrelated or repeated"
+FURTHER_FAMILIES = "access-control", "car-rental", "forest", "job-search", "tight"
 CONTROLS = "garnet", "river-swim", "six-arms"
 
 
@@ -70,7 +71,9 @@ def _chosen(names: Iterable[str]) -> list[str]:
 
 
 def _group(family: str) -> str:
-    return NEW if family.startswith("new-") else CONTROL if family in CONTROLS else RELATED
+    if family.startswith("new-"):
+        return NEW
+    return CONTROL if family in CONTROLS else FURTHER if family in FURTHER_FAMILIES else RELATED
 
 
 def _without_transfer(experiment: Experiment) -> list[str]:
