@@ -11,6 +11,7 @@ from lifelong.families.gymnasium_tasks import Gymnasium as Gymnasium
 from lifelong.families.inventory import Inventory as Inventory
 from lifelong.families.job_search import JobSearch as JobSearch
 from lifelong.families.landforms import Landforms as Landforms
+from lifelong.families.mailing import Mailing as Mailing
 from lifelong.families.maintenance import Maintenance as Maintenance
 from lifelong.families.maps import Maps as Maps
 from lifelong.families.river_swim import RiverSwim as RiverSwim
