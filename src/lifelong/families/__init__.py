@@ -14,6 +14,7 @@ from lifelong.families.landforms import Landforms as Landforms
 from lifelong.families.mailing import Mailing as Mailing
 from lifelong.families.maintenance import Maintenance as Maintenance
 from lifelong.families.maps import Maps as Maps
+from lifelong.families.reservoir import Reservoir as Reservoir
 from lifelong.families.river_swim import RiverSwim as RiverSwim
 from lifelong.families.six_arms import SixArms as SixArms
 from lifelong.families.sutton_maze import SuttonMaze as SuttonMaze
