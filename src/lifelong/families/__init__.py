@@ -17,6 +17,7 @@ from lifelong.families.maps import Maps as Maps
 from lifelong.families.reservoir import Reservoir as Reservoir
 from lifelong.families.river_swim import RiverSwim as RiverSwim
 from lifelong.families.six_arms import SixArms as SixArms
+from lifelong.families.status_updates import StatusUpdates as StatusUpdates
 from lifelong.families.sutton_maze import SuttonMaze as SuttonMaze
 from lifelong.families.tight import Tight as Tight
 
