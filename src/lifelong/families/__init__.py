@@ -19,6 +19,7 @@ from lifelong.families.river_swim import RiverSwim as RiverSwim
 from lifelong.families.six_arms import SixArms as SixArms
 from lifelong.families.status_updates import StatusUpdates as StatusUpdates
 from lifelong.families.sutton_maze import SuttonMaze as SuttonMaze
+from lifelong.families.sysadmin import SysAdmin as SysAdmin
 from lifelong.families.tight import Tight as Tight
 
 KINDS: dict[str, type[Family]] = {found.kind: found for found in list(vars().values()) if getattr(found, "kind", "")}

@@ -1,0 +1,65 @@
+"""The SysAdmin problem (Guestrin, Koller and Parr 2001), with the numbers of the 2011 planning competition."""
+
+import itertools
+from typing import ClassVar
+
+import numpy as np
+from pydantic import Field
+
+from lifelong.families.base import Family
+from lifelong.mdp import MDP
+from lifelong.settings import NonNegative, PositiveCount, Probability
+
+REBOOT_COST = 0.75
+LEAST_SURVIVAL, SURVIVAL_FROM_SUPPORT = 0.45, 0.5
+
+
+class SysAdmin(Family):
+    """Networks that differ in their wiring and in how soon computers recover. The state has a 1 for each that runs.
+
+    A step pays 1 for each running computer. One computer may be rebooted for 0.75, and is then sure to run. Any other
+    that runs goes on with chance 0.45, plus half the share that run among itself and those it depends on. One that is
+    down may recover by itself. All start running.
+    """
+
+    kind: ClassVar[str] = "sysadmin"
+
+    computers: PositiveCount = Field(default=4, le=10, description="in each network")
+    density: Probability = Field(default=0.4, description="the chance that one computer depends on another")
+    recovery: Probability = Field(default=0.05, description="the median chance that a computer recovers by itself")
+    spread: NonNegative = Field(default=0.5, le=10, description="the deviation of noise on that chance's logarithm")
+
+    def declared_rewards(self) -> tuple[float, float]:
+        return -REBOOT_COST, float(self.computers)
+
+    def largest_task(self) -> tuple[int, int]:
+        states = 2**self.computers
+        return states * (self.computers + 1), states * (states + self.computers * states // 2)
+
+    def sample(self, rng: np.random.Generator) -> MDP:
+        depends = (rng.random((self.computers, self.computers)) < self.density) | np.eye(self.computers, dtype=bool)
+        recovery = min(self.recovery * rng.lognormal(0, self.spread), 1.0)
+        labels = tuple(itertools.product((0, 1), repeat=self.computers))
+        running = np.array(labels)
+        support = running @ depends.T / depends.sum(axis=1)
+        unaided = np.where(running, LEAST_SURVIVAL + SURVIVAL_FROM_SUPPORT * support, recovery)
+        rebooted = np.eye(self.computers + 1, self.computers, k=-1, dtype=bool)  # [action, computer]
+        will_run = np.where(rebooted, 1.0, unaided[:, None])  # [state, action, computer]
+        chances = np.ones((len(labels), len(rebooted), len(labels)))
+        for computer in range(self.computers):
+            chance = will_run[:, :, computer, None]
+            chances *= np.where(running[:, computer], chance, 1 - chance)
+        state, action, next_state = chances.nonzero()
+        return MDP(
+            len(labels),
+            len(rebooted),
+            state=state,
+            action=action,
+            next_state=next_state,
+            probability=chances[state, action, next_state],
+            reward=running.sum(axis=1)[state] - REBOOT_COST * (action > 0),
+            start=running.all(axis=1),
+            state_labels=labels,
+            action_labels=("wait", *(f"reboot {computer + 1}" for computer in range(self.computers))),
+            name=self.kind,
+        )
