@@ -12,7 +12,7 @@ from typing import Any
 from ablation_families import epidemic, pricing, queue
 
 import lifelong as ll
-from lifelong.agents.template_prior import factors, history, optimism, position
+from lifelong.agents.template_prior import factors, family_model, history, likeness, optimism, position, reward_search
 from lifelong.compiled import kernel
 
 Landforms = ll.families.Landforms
@@ -25,6 +25,7 @@ FAMILIES: dict[str, tuple[Any, int, int, int | None]] = {
     "sutton-maze": (ll.families.SuttonMaze(), 50, 20_000, None),
     "inventory": (ll.families.Inventory(), 50, 2000, None),
     "maintenance": (ll.families.Maintenance(), 50, 2000, None),
+    "forest": (ll.families.Forest(), 50, 2000, None),
     "river-swim": (ll.families.RiverSwim(), 20, 5000, None),
     "queue": (queue, 50, 3000, None),
     "pricing": (pricing, 50, 2000, None),
@@ -32,13 +33,16 @@ FAMILIES: dict[str, tuple[Any, int, int, int | None]] = {
 }
 VARIANTS: dict[str, tuple[Any, dict[str, Any]]] = {
     "nothing": (factors, {}),
+    "templates": (likeness, {"SURE": 2.0}),
     "factors of the whole task": (factors, {"MOST_FACTORS": 0}),
     "factors of each state": (factors, {"LOOSENESS": -1e9}),
+    "straying from the model": (position, {"EXTRAS": 0 * position.EXTRAS}),
+    "keeping old tasks for their rare pairs": (history, {"ALWAYS_KEPT": history.MOST_TASKS}),
     "forgetting borders at a new size": (history, {"_comparable": lambda experiences, *_: experiences}),
-    "noticing changes": (position.Position, {"doubt": kernel(lambda self, unit, log_ratio: 0.0)}),
+    "doubting all pairs when states are new": (family_model.FamilyModel, {"strangeness": lambda *_: 0.0}),
     "the skew term and the lent variance": (optimism, {"SKEW": 0.0, "USUAL": 0.0}),
     "the near and far terms": (optimism, {"NEAR": 0.0, "FAR": 0.0}),
-    "the search for a promised reward": (optimism, {"MISSING": 0.0, "HOPE": 0.0}),
+    "the search for a promised reward": (reward_search.RewardSearch, {"renew": kernel(lambda self, best, far: None)}),
 }
 
 
@@ -54,8 +58,8 @@ def gaps_without(part: str, lifetimes: int) -> list[float]:
 
 
 if __name__ == "__main__":
-    lifetimes = int(sys.argv[1]) if sys.argv[1:] else 4
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), max_tasks_per_child=1) as pool:
+    lifetimes = int(sys.argv[1]) if sys.argv[1:] else 8
+    with ProcessPoolExecutor(None, multiprocessing.get_context("spawn"), max_tasks_per_child=1) as pool:
         found = pool.map(gaps_without, VARIANTS, [lifetimes] * len(VARIANTS))
         whole = next(found)
         print("| without |", " | ".join(FAMILIES), "|\n|---|" + "--:|" * len(FAMILIES))

@@ -70,10 +70,8 @@ class OptimisticPlanner(Planner):
             pay = counts.paid[outcome] / counts.count[outcome] if counts.count[outcome] else self.pay[outcome]
             best, largest = max(best, pay), max(largest, abs(pay))
             y = self.pay[outcome] + self.gamma * v[counts.successor[outcome]]
-            self.far, self.stride = (
-                max(self.far, y),
-                max(self.stride, abs(y - v[counts.pair[outcome] // counts.actions])),
-            )
+            self.far = max(self.far, y)
+            self.stride = max(self.stride, abs(y - v[counts.pair[outcome] // counts.actions]))
         self.residual[:] = 0.0
         self.tolerance = 0.3 * largest * (1 - self.gamma) / math.sqrt(100 + steps)  # early on, precision is wasted
         if best > 1.001 and best / (1 - self.gamma) > self.highest:  # a log's range may have been too narrow
