@@ -5,6 +5,7 @@ import pytest
 from pytest import approx
 from scipy.stats import hypergeom, norm
 
+from lifelong.agents.template_prior import ties
 from lifelong.agents.template_prior.experience import Experience
 from lifelong.agents.template_prior.family_model import BY_ARRIVAL, BY_OUTCOME, BY_PAIR, FamilyModel
 from lifelong.agents.template_prior.likeness import GAPS, Likeness
@@ -117,6 +118,13 @@ def test_actions_that_work_alike_in_a_state_are_one_template():
     templates = templates_of(model_of(uniform(STATES, 1)))
     assert np.mean(templates[:, 1:] == templates[:, :-1]) > 0.9  # now and then, noise hides a tie
     assert sum(len(set(row)) for row in templates) == len(np.unique(templates))  # none spans two states
+
+
+def test_a_few_tasks_find_the_templates_of_a_family_too_large_to_compare(monkeypatch):
+    monkeypatch.setattr(ties, "MOST_COUNTS", 4 * len(STATE))
+    model = model_of(uniform(1, ACTIONS))
+    assert len(np.unique(templates_of(model)[:-1])) == ACTIONS
+    assert model.moves.tasks == TASKS
 
 
 def test_chances_that_only_share_their_mean_are_not_tied():
