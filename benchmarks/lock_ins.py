@@ -18,7 +18,7 @@ if __name__ == "__main__":
                     setup.family.value,
                     [ll.agents.TemplatePrior()],
                     steps=times * setup.protocol.steps,
-                    lifetimes=20,
+                    lifetimes=setup.lifetimes,
                     **sizes,
                 )
                 .tasks["action_gap"]

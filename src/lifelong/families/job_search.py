@@ -53,15 +53,9 @@ class JobSearch(Family):
         chances[: self.wages, 0] = offers
         chances[:, 1] = separation * offers
         chances[states, 1, self.wages + states % self.wages] = 1 - separation
-        state, works, next_state = chances.nonzero()
-        return MDP(
-            len(states),
-            len(ACTIONS),
-            state=state,
-            action=works,
-            next_state=next_state,
-            probability=chances[state, works, next_state],
-            reward=np.where(works, wages[state % self.wages], benefit),
+        return MDP.from_arrays(
+            chances,
+            np.column_stack([np.full(len(states), benefit), np.tile(wages, 2)]),
             start=offers,
             state_labels=tuple(itertools.product(("offer", "job"), wages.tolist())),
             action_labels=ACTIONS,

@@ -49,15 +49,9 @@ class SysAdmin(Family):
         for computer in range(self.computers):
             chance = will_run[:, :, computer, None]
             chances *= np.where(running[:, computer], chance, 1 - chance)
-        state, action, next_state = chances.nonzero()
-        return MDP(
-            len(labels),
-            len(rebooted),
-            state=state,
-            action=action,
-            next_state=next_state,
-            probability=chances[state, action, next_state],
-            reward=running.sum(axis=1)[state] - REBOOT_COST * (action > 0),
+        return MDP.from_arrays(
+            chances,
+            running.sum(axis=1)[:, None] - REBOOT_COST * rebooted.any(axis=1),
             start=running.all(axis=1),
             state_labels=labels,
             action_labels=("wait", *(f"reboot {computer + 1}" for computer in range(self.computers))),

@@ -24,8 +24,8 @@ class Chances(Struct):
     novelty: Floats  # [pair]: the chance of an outcome that the other tasks missed; 0 if none of them tried it
     broken: Floats  # [pair]: the chance that it has broken away
     suspicion: float  # that chance before the task's first step
-    strange: float  # the least that it can be; see `FamilyModel.strangeness`
     break_rate: float  # that chance for a pair not yet visited
+    strange: float  # the least that it can be; see `FamilyModel.strangeness`
     breaks: float  # how many there have been, `suspicion` included
     reported_visits: Floats  # [pair]
     reported: Floats  # [outcome]
@@ -69,7 +69,9 @@ class Chances(Struct):
         self.meetings[:] = 0.0
         for state in range(counts.states):
             meetings = counts.meetings(state)
-            for pair in range(state * counts.actions, (state + 1) * counts.actions if meetings else 0):
+            if meetings == 0:
+                continue
+            for pair in range(state * counts.actions, (state + 1) * counts.actions):
                 outcome = counts.first[pair]
                 while outcome >= 0:
                     if self.feature[outcome] >= 0:
@@ -92,7 +94,7 @@ class Chances(Struct):
 
     @kernel(inner=True)
     def estimate(self, pair: int, chance: Floats) -> tuple[float, float, float, float]:
-        """Writes chances that add up to a little under 1, and gives the fields of `Doubts` that concern them.
+        """Writes the chances of the outcomes known, and gives the fields of `Doubts` that concern them.
 
         They come from a mixture of two Dirichlets. One is centred on the prediction. The other, for a pair that is
         new or has broken away, is worth one visit to the outcomes known and one to those unseen.
@@ -106,11 +108,12 @@ class Chances(Struct):
             odds = math.exp(-self._surprise(pair, _strength(spread + shared), novel, chance))
             broken = self.broken[pair] = self.break_rate / (self.break_rate + (1 - self.break_rate) * odds)
         kept, fresh = (1 - broken) / (strength + visits), broken / (1 + known + visits)
-        outcome = counts.first[pair]
+        total, outcome = 0.0, counts.first[pair]
         while outcome >= 0:
             count = counts.count[outcome]
             chance[outcome] = kept * (strength * chance[outcome] + count) + fresh * (loose + count)
-            outcome = counts.sibling[outcome]
+            total, outcome = total + chance[outcome], counts.sibling[outcome]
+        self._divide(pair, chance, total)
         borrowed = kept * strength
         doubt = (1 - broken) / (strength + visits + 1) + broken / (visits + 2) + SHARED * borrowed**2 * shared
         return doubt, (1 - broken) / (1 / novel + visits) + fresh, borrowed, meetings
@@ -153,11 +156,15 @@ class Chances(Struct):
                 spread, weights = spread + weight * self.variance[outcome] / chance[outcome], weights + weight
                 chance[outcome] = max(chance[outcome] + lacking * share, chance[outcome] / 5)
             total, outcome = total + chance[outcome], counts.sibling[outcome]
-        outcome = counts.first[pair]
+        self._divide(pair, chance, total)
+        return spread / weights, novel / total
+
+    @kernel(inline=True)
+    def _divide(self, pair: int, chance: Floats, total: float) -> None:
+        outcome = self.counts.first[pair]
         while outcome >= 0:
             chance[outcome] /= total
-            outcome = counts.sibling[outcome]
-        return spread / weights, novel / total
+            outcome = self.counts.sibling[outcome]
 
     @kernel(inline=True)
     def _surprise(self, pair: int, strength: float, novel: float, chance: Floats) -> float:

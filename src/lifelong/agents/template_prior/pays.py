@@ -7,7 +7,7 @@ import numpy as np
 from lifelong.agents.parts.counts import Counts
 from lifelong.agents.template_prior.family_model import BY_OUTCOME, BY_PAIR, FamilyModel
 from lifelong.agents.template_prior.position import Position
-from lifelong.compiled import Floats, Ints, Struct, grown, kernel
+from lifelong.compiled import Floats, Ints, Struct, grown, kernel, unsigned
 
 
 class Pays(Struct):
@@ -46,14 +46,14 @@ class Pays(Struct):
         outcome = counts.outcome(pair, successor)
         if counts.count[outcome] == 0 and self.key != BY_OUTCOME:
             self.cell[outcome] = self.cell_of_key[pair if self.key == BY_PAIR else successor]
-        counts.visits[np.uint32(pair)] += count
+        counts.visits[unsigned(pair)] += count
         counts.count[outcome] += count
         counts.paid[outcome] += paid
         self.squares[outcome] += squares
         cell = self.cell[outcome]
         if cell >= 0:
-            self.position.visits[np.uint32(cell)] += count
-            self.position.seen[np.uint32(cell)] += paid
+            self.position.visits[unsigned(cell)] += count
+            self.position.seen[unsigned(cell)] += paid
         return outcome
 
     @kernel(inline=True)

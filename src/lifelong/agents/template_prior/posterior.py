@@ -81,13 +81,7 @@ class Posterior(Struct):
     @kernel
     def estimate(self, pair: int, chance: Floats, pay: Floats) -> Doubts:
         """Writes the chance and the pay of each of a supported pair's outcomes."""
-        counts, (moves, unseen, borrowed, meetings) = self.counts, self.chances.estimate(pair, chance)
-        mass, outcome = 0.0, counts.first[pair]
-        while outcome >= 0:
-            mass, outcome = mass + chance[outcome], counts.sibling[outcome]
-        outcome = counts.first[pair]
-        while outcome >= 0:
-            chance[outcome], outcome = chance[outcome] / mass, counts.sibling[outcome]
+        moves, unseen, borrowed, meetings = self.chances.estimate(pair, chance)
         reward, noise, hidden = self.pays.estimate(pair, chance, pay)
         return Doubts(moves, unseen, borrowed, meetings, reward, noise, hidden)
 

@@ -125,8 +125,9 @@ class Ties(Struct):
                     leaders.add(outcome)
             self._mark(twin, leaders.group, False)
             twins[twin] += 1
-            for task in range(self.visits.shape[1] if twin != pair else 0):
-                self.visits[twin, task] += self.visits[pair, task]
+            if twin != pair:
+                for task in range(self.visits.shape[1]):
+                    self.visits[twin, task] += self.visits[pair, task]
 
     @kernel(inline=True)
     def _compare_pairs(self, pair: int, twin: int, place: int, likeness: Likeness, arrival: Ints) -> None:
